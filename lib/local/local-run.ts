@@ -29,7 +29,7 @@ import type { RunControl } from '../run/workspace.ts';
 import type { Round } from '../state/model.ts';
 import { GeneratedFiles } from './generated-files.ts';
 import type { Revert, RunLog } from './history.ts';
-import { runSchedule } from './scheduler.ts';
+import { runSchedule, type Schedule } from './scheduler.ts';
 
 /** What an apply starts from. */
 export type Start =
@@ -185,7 +185,7 @@ export class LocalRun {
     const context = await openRound(runtime, round, variables, plan, configuration);
     let summary: RoundSummary | undefined;
     try {
-      const run = async (step: { id: number }): Promise<boolean> => (await runStep(context, step.id)) === 'done';
+      const run: Schedule['run'] = async (step, slot) => (await runStep(context, step.id, slot)) === 'done';
       const errors = await runSchedule({ steps: plan.steps, done: round.done, parallelism, cancel, run });
       if (errors.length > 0) throw new DiagnosticError(distinct(errors.flatMap(diagnosticsOf)));
       await this.files.keep(plan, round);

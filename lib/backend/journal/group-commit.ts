@@ -1,4 +1,6 @@
-/** Items that arrive while one write is on its way share the next one. */
+import { setImmediate } from 'node:timers/promises';
+
+/** Items that arrive in one turn of the event loop, or while a write is on its way, share the next write. */
 export class GroupCommit<Item, Result> {
   readonly #write: (items: readonly Item[]) => Promise<Result>;
   #gathering: { readonly items: Item[]; readonly written: Promise<Result> } | undefined;
@@ -12,7 +14,8 @@ export class GroupCommit<Item, Result> {
   add(item: Item): Promise<Result> {
     if (!this.#gathering) {
       const items: Item[] = [];
-      const written = this.#last.then(() => {
+      const written = this.#last.then(async () => {
+        await setImmediate();
         this.#gathering = undefined;
         return this.#write(items);
       });

@@ -20,6 +20,14 @@ export const stepName = ({ id, kind, address, deposed, provisioner, trigger }: C
   ...(trigger && { trigger }),
 });
 
+/** A step's share of `-parallelism`, from an executor that may begin the step before the slot is free. */
+export interface Slot {
+  /** Until this resolves, the step may be prepared and claimed, but its work must wait. */
+  readonly free: Promise<void> | undefined;
+  /** Called when the step's work is over, and the store has been given its result. */
+  onStoring(): void;
+}
+
 /** Ends an attempt that may not do the step, or whose claim the store couldn't record. */
 export class NotClaimed extends Error {
   readonly claim: Exclude<Claim, { kind: 'claimed' }> | undefined;
@@ -43,8 +51,10 @@ export class StepAttempt {
   /** What the step's edits replace, as it was first read. */
   readonly priors = new Map<string, StoredObject | undefined>();
   startedAt: number | undefined;
+  private readonly slot: Slot | undefined;
 
-  constructor(context: RoundContext, step: ChangeStep) {
+  constructor(context: RoundContext, step: ChangeStep, slot?: Slot) {
+    this.slot = slot;
     this.context = context;
     this.step = step;
     this.change = changeOfStep(context.plan, step);
@@ -65,6 +75,7 @@ export class StepAttempt {
       throw new NotClaimed(undefined, thrown);
     });
     if (claim.kind !== 'claimed') throw new NotClaimed(claim);
+    await this.slot?.free;
     this.startedAt = Date.now();
     const objectId =
       this.step.kind === 'update' || this.step.kind === 'delete' ? visibleId(this.change.before) : undefined;

@@ -7,7 +7,7 @@ import { creates } from '../../plan/model/plan.ts';
 import { redactDiagnostics, visibleId, withoutSecrets } from '../../evaluation/secrets.ts';
 import type { StateEdit } from '../../state/model.ts';
 import { StaleWriteError, type StateStore, type StepRecord } from '../../state/store.ts';
-import { NotClaimed, StepAttempt, stepName } from './attempt.ts';
+import { NotClaimed, type Slot, StepAttempt, stepName } from './attempt.ts';
 import { deleteObject } from './delete-object.ts';
 import { invokeAction } from './invoke-action.ts';
 import { provisionOnCreate, provisionOnDestroy } from './provision.ts';
@@ -133,10 +133,10 @@ async function recordResult(attempt: StepAttempt, edits: readonly StateEdit[]): 
  * Does one step and records its result. Any worker may be given any step whose dependencies are done, any number of
  * times. Rejects only when the store fails.
  */
-export async function runStep(context: RoundContext, stepId: number): Promise<Delivery> {
+export async function runStep(context: RoundContext, stepId: number, slot?: Slot): Promise<Delivery> {
   const step = context.plan.steps[stepId]!;
   if (step.kind === 'join') return 'done';
-  const attempt = new StepAttempt(context, step);
+  const attempt = new StepAttempt(context, step, slot);
   try {
     await perform(attempt).catch((thrown: unknown) => {
       if (thrown instanceof NotClaimed) throw thrown;
@@ -154,7 +154,9 @@ export async function runStep(context: RoundContext, stepId: number): Promise<De
 
   const milliseconds = Date.now() - attempt.startedAt!;
   const stored = await resultEdits(attempt, milliseconds > SLOW_MILLISECONDS);
-  const { outcome } = await recordResult(attempt, [...attempt.edits, ...stored]);
+  const recorded = recordResult(attempt, [...attempt.edits, ...stored]);
+  slot?.onStoring();
+  const { outcome } = await recorded;
   const value = step.provisioner ? undefined : attempt.result?.value;
   if (value) context.values.set(step.address, value);
   context.runtime.emit({
