@@ -49,6 +49,7 @@ import { walk } from './walk.ts';
 
 /** Works out what an apply would do. It changes nothing, and throws every error that it finds at once. */
 export async function makePlan(asked: PlanInput): Promise<Plan> {
+  if (trustsObjects(asked.options) && !asked.reads) return makePlan({ ...asked, reads: new Map() });
   const input = asked.options.generateConfig ? { ...asked, configuration: withStubs(asked.configuration) } : asked;
   const { configuration, options } = input;
   if (input.round - (options.batchRounds ?? 0) > LIMITS.rounds) {

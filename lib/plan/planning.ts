@@ -8,7 +8,7 @@ import { ModuleTree } from '../evaluation/module-tree.ts';
 import type { PlanProgress } from '../evaluation/progress.ts';
 import type { Retrying } from '../evaluation/providers/retry.ts';
 import { ProviderFunctions } from '../evaluation/scope/provider-functions.ts';
-import type { ProviderPool } from '../providers/provider.ts';
+import type { ObjectReply, ProviderPool } from '../providers/provider.ts';
 import type { ObjectKey, State } from '../state/model.ts';
 import type { ArtifactStore } from '../state/store.ts';
 import type { Value } from '../values/value.ts';
@@ -40,6 +40,8 @@ export interface PlanInput {
   readonly waiting?: ReadonlyMap<string, string>;
   /** Objects that `-minimal-refresh` may not trust, since an earlier try at this plan found drift among them. */
   readonly mustRead?: ReadonlySet<string>;
+  /** With `-minimal-refresh`, what every try at this plan has read, so that no later one repeats a call. */
+  readonly reads?: Map<string, ObjectReply>;
   /** For a batch, the plan of the whole rollout. The batch keeps its time, its seed and what it deferred. */
   readonly whole?: Pick<Plan, 'timestamp' | 'seed' | 'deferred'>;
   readonly directory: string;

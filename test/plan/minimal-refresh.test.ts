@@ -70,7 +70,7 @@ async function applied(main: string) {
       .calls()
       .slice(before)
       .flatMap((call) => /^read (.*)/.exec(call)?.[1] ?? []);
-    return { ...made, read: [...new Set(read)].sort() };
+    return { ...made, read: read.sort() };
   }
   const drift = (name: string, value: string) =>
     world.put({ ...world.objects().find((one) => one.name === name)!, value });
@@ -121,6 +121,19 @@ describe('-minimal-refresh', () => {
     expect(actions(made)).toEqual(['fake_object.d=create']);
     expect(showPlanFile(encodePlan(made), 'text')).toContain('"new b"');
     expect(made.trusted!.objects).toBe(1);
+  });
+
+  it("reads an object again if drift has changed its provider's configuration", async () => {
+    const main = (value: string) => `${object('a', 'value = "/"\n lifecycle { ignore_changes = [value] }')}
+      provider "fake" {
+        alias  = "other"
+        folder = "\${abspath("world")}\${fake_object.a.value}"
+      }
+      ${object('b', `provider = fake.other\n value = "${value}"`)}`;
+    const { run, plan, drift } = await applied(main('old'));
+    run.write({ 'main.tf': main('new') });
+    drift('a', '/.');
+    expect((await plan()).read).toEqual(['a', 'b', 'b']);
   });
 
   it('undoes drift that a refresh recorded, and reads an object whose state was edited', async () => {

@@ -1,13 +1,14 @@
 import { formatProviderInstance, type ProviderInstance } from '../../config/address.ts';
 import { fail } from '../../diagnostics/diagnostic.ts';
 import { normalizeLegacy } from '../../providers/legacy.ts';
-import type { Provider } from '../../providers/provider.ts';
+import type { ObjectReply, Provider } from '../../providers/provider.ts';
 import type { ResourceSchema } from '../../providers/schema.ts';
 import { objectKey, type StoredObject } from '../../state/model.ts';
 import { nullValue } from '../../values/build.ts';
 import { sameValue } from '../../values/equality.ts';
 import type { Value } from '../../values/value.ts';
 import { isWhollyKnown } from '../../values/walk.ts';
+import { digestValue } from '../../evaluation/digest.ts';
 import type { ResourceNode } from '../../evaluation/graph/node.ts';
 import { accept, replyDiagnostics } from '../../evaluation/instance.ts';
 import { type PlanningWith, retryingOf } from '../planning.ts';
@@ -16,7 +17,7 @@ import { withRetries } from '../../evaluation/providers/retry.ts';
 import { visibleId } from '../../evaluation/secrets.ts';
 import { decodeObject, encodeObject, refuseNewerSchema, withMarks, writerOf } from '../../evaluation/stored-value.ts';
 
-type Parts = PlanningWith<'input' | 'objects' | 'warn'>;
+type Parts = PlanningWith<'input' | 'objects' | 'values' | 'warn'>;
 
 /** The provider instance that manages an object, with what its calls need. */
 export interface ProviderBinding {
@@ -65,24 +66,41 @@ async function upgrade(planning: Parts, stored: StoredObject, binding: ProviderB
   return { value, object };
 }
 
+/** Stands for all that a read tells the provider, and for the provider's configuration. */
+function readKey({ values }: Parts, { object, value }: Refreshed, binding: ProviderBinding, identity?: Value): string {
+  const provider = formatProviderInstance(binding.address);
+  const given = [values.configs.settings.get(provider), value, binding.meta, identity];
+  return JSON.stringify([objectKey(object), provider, object.private, given.map((one) => one && digestValue(one))]);
+}
+
 /** Undefined when the object no longer exists. */
 export async function readObject(
   planning: Parts,
-  { object, value }: Refreshed,
+  prior: Refreshed,
   binding: ProviderBinding,
   identity?: Value,
 ): Promise<Refreshed | undefined> {
+  const { object, value } = prior;
   const { provider, schema, node, meta } = binding;
+  const { reads, progress } = planning.input;
   const subject = { label: objectKey(object), node };
-  planning.input.progress({ type: 'refresh', phase: 'start', address: subject.label, objectId: visibleId(value) });
-  const reply = await withRetries(
-    retryingOf(planning.input),
-    object.address,
-    () => provider.read({ type: object.address.type, prior: value, private: object.private, meta, identity }),
-    (result) => replyDiagnostics(result, subject, [value]),
-  );
+  const announce = (phase: 'start' | 'end'): void =>
+    progress({ type: 'refresh', phase, address: subject.label, objectId: visibleId(value) });
+  const read = (): Promise<ObjectReply> => {
+    announce('start');
+    return withRetries(
+      retryingOf(planning.input),
+      object.address,
+      () => provider.read({ type: object.address.type, prior: value, private: object.private, meta, identity }),
+      (result) => replyDiagnostics(result, subject, [value]),
+    );
+  };
+  const key = reads ? readKey(planning, prior, binding, identity) : '';
+  const earlier = reads?.get(key);
+  const reply = earlier ?? (await read());
   accept(reply, subject, [value], planning.warn);
-  planning.input.progress({ type: 'refresh', phase: 'end', address: subject.label, objectId: visibleId(value) });
+  reads?.set(key, reply);
+  if (!earlier) announce('end');
   if (reply.value.kind === 'null') return undefined;
   if (!isWhollyKnown(reply.value)) {
     fail('Provider produced invalid object', `The refreshed ${subject.label} holds unknown values.`, node?.range);
