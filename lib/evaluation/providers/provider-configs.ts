@@ -106,7 +106,6 @@ export class ProviderConfigs {
   private readonly started = new Map<string, Promise<Value>>();
   private readonly keys = new Map<string, Promise<ReadonlySet<InstanceKey> | undefined>>();
   private readonly fingerprints = new Map<string, Promise<string | undefined>>();
-  private readonly redacting = new Map<string, { started: Provider; config: Value; provider: Provider }>();
   private readonly warned = new Set<string>();
 
   constructor(pool: ProviderPool, evaluation: Evaluation, warn: (warning: Diagnostic) => void) {
@@ -191,11 +190,7 @@ export class ProviderConfigs {
     this.digests[id] ??= digestValue(withoutEphemeral(config));
     // The pool is asked each time, since it replaces a process that has crashed.
     const { provider: started, diagnostics } = await this.pool.configured(address.source, config);
-    const last = this.redacting.get(id);
-    const provider =
-      started &&
-      (last?.started === started && last.config === config ? last.provider : redactingProvider(started, config));
-    if (provider && provider !== last?.provider) this.redacting.set(id, { started, config, provider });
+    const provider = started && redactingProvider(started, config);
     if (provider && this.warned.has(id)) return provider;
     this.warned.add(id);
     const placed = redactDiagnostics(placeDiagnostics(diagnostics, block?.body, block?.range, id), [config]);

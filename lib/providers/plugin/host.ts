@@ -39,7 +39,6 @@ export class PluginHost {
   readonly #interrupted = new WeakSet<PluginProcess>();
   readonly #toldSchema = new WeakSet<PluginProcess>();
   readonly #seats = new Map<string, Seat>();
-  readonly #keys = new WeakMap<Value, string>();
   /** Serves validation and functions. The first configuration takes its process over, and then serves them too. */
   readonly #spare: Seat = { leases: 0, usedAt: 0 };
   #schema: Promise<PluginSchema> | undefined;
@@ -90,8 +89,7 @@ export class PluginHost {
 
   async configured(config: Value): Promise<Configured> {
     const schema = await this.schema();
-    const key = this.#keys.get(config) ?? Buffer.from(encodeMsgpack(config, schema.provider.type)).toString('latin1');
-    this.#keys.set(config, key);
+    const key = Buffer.from(encodeMsgpack(config, schema.provider.type)).toString('latin1');
     const seat = this.#seats.get(key) ?? { config, leases: 0, usedAt: 0 };
     seat.usedAt = Date.now();
     this.#seats.set(key, seat);
