@@ -29,6 +29,11 @@ interface Started {
   state: State;
 }
 
+/** Waits for all even when one fails, since the lock is released next. */
+async function allWritten(writes: readonly (Promise<void> | false)[]): Promise<void> {
+  for (const result of await Promise.allSettled(writes)) if (result.status === 'rejected') throw result.reason;
+}
+
 /** Writes one run into its folder's history. All its rounds make one version, since each version costs a whole index. */
 class FolderRunLog implements RunLog {
   private readonly project: Project;
@@ -59,7 +64,7 @@ class FolderRunLog implements RunLog {
       const providers = plan.providers.map(({ source, version }) => ({ source, version }));
       const record = resolve(project.directory, recordName(project.environment, project.workspaceName));
       const batch = plan.batch && { number: plan.batch.number, of: plan.batch.of };
-      await Promise.all([
+      await allWritten([
         isFirst && keepApply(folder, id, begun),
         isFirst &&
           plan.options.mode === 'normal' &&
@@ -109,7 +114,7 @@ class FolderRunLog implements RunLog {
       };
       const closedAt = new Date().toISOString();
       const ids = [run, ...earlier].map(({ id }) => id);
-      await Promise.all([
+      await allWritten([
         keepVersion(),
         this.update(started, { status: status === 'declined' ? 'discarded' : status, closedAt, running: undefined }),
         folder.removeAllBut('applies', ids),
@@ -143,7 +148,7 @@ class FolderRunLog implements RunLog {
   }
 
   private async keep(log: HistoryLog, entry: Entry, index: SearchIndex): Promise<void> {
-    await Promise.all([this.folder.put(`versions/${entry.version}`, encodeIndexes([index])), log.putEntry(entry)]);
+    await allWritten([this.folder.put(`versions/${entry.version}`, encodeIndexes([index])), log.putEntry(entry)]);
     log.append(entry);
     await log.save();
   }
