@@ -3,7 +3,7 @@ import { LIMITS } from '../../limits.ts';
 import { isClosed } from '../../protocol/runs.ts';
 import type { Cloud } from '../cloud.ts';
 import { environmentOf } from '../environments.ts';
-import { sendToken } from '../runs/approvals/approval.ts';
+import { sendSuccess } from '../task-tokens.ts';
 import { closeIfAbandoned } from '../runs/close.ts';
 import { getPlanFile, putPlanFile } from '../runs/stored/plans.ts';
 import { getResult } from '../runs/stored/results.ts';
@@ -66,7 +66,7 @@ export async function awaitUpstream(cloud: Cloud, name: RunName, token: string):
     const now = await findRun(cloud, turn.awaited);
     if (turn.run ? now && !isClosed(now.status) : !now) return;
   }
-  await sendToken(cloud, token);
+  await sendSuccess(cloud, token);
 }
 
 /** Holds no lock while it waits, so parents that overlap can't deadlock. */

@@ -1,6 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { SendTaskSuccessCommand, type SFNClient } from '@aws-sdk/client-sfn';
-import { isNamed } from '../store/errors.ts';
+import type { SFNClient } from '@aws-sdk/client-sfn';
 import {
   deleteItem,
   getItem,
@@ -13,6 +12,7 @@ import {
   type Table,
   type Update,
 } from '../store/table.ts';
+import { sendSuccess } from '../task-tokens.ts';
 import type { RoundCoordination, PoolState } from './coordination.ts';
 import { coordinationKey, gateKey } from './payload.ts';
 
@@ -54,15 +54,7 @@ export function dynamoCoordination(
     (await getItem<PoolItem>(cloud, { pk, sk: `pool#${name}` }, POOL_FIELDS)) ?? {};
   const hasEnded: RoundCoordination['hasEnded'] = async ({ name }, task) =>
     (await getItem(cloud, { pk, sk: `ended#${name}#${task}` })) !== undefined;
-  const resume: RoundCoordination['resume'] = async (taskToken) => {
-    try {
-      await cloud.sfn.send(new SendTaskSuccessCommand({ taskToken, output: '{}' }));
-      return true;
-    } catch (thrown) {
-      if (isNamed(thrown, 'TaskTimedOut') || isNamed(thrown, 'TaskDoesNotExist')) return false;
-      throw thrown;
-    }
-  };
+  const resume: RoundCoordination['resume'] = (taskToken) => sendSuccess(cloud, taskToken);
 
   return {
     stop: (task) => put(`${STOPPED}${task}`),

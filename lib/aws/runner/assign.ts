@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Cloud } from '../cloud.ts';
 import { Detour } from '../machine/payload.ts';
 import { isAlive, RunnerPool, taskName, type Assignment } from './pool.ts';
-import { sendSuccess } from './tokens.ts';
+import { sendSuccess } from '../task-tokens.ts';
 
 export interface AssignJob extends Assignment {
   readonly op: 'assign';
@@ -26,7 +26,8 @@ export async function assign(cloud: Cloud, { input, index, seconds, token }: Ass
   for (;;) {
     const { runners, free } = await pool.view();
     // The state is tried again when it hears no heartbeat, as while its runner is still starting.
-    if (runners.some(({ finished }) => finished === taskName(assignment))) return sendSuccess(cloud, token);
+    if (runners.some(({ finished }) => finished === taskName(assignment)))
+      return void (await sendSuccess(cloud, token));
     const holders = runners.filter(({ task }) => task === taskName(assignment));
     const holder = holders.find(isAlive);
     if (holder) {

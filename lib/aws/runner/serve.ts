@@ -4,7 +4,7 @@ import type { RunName } from '../runs/run.ts';
 import { findRun } from '../runs/run-records.ts';
 import { RunnerPool, taskName, type Assignment, type Release, type Runner } from './pool.ts';
 import { runnerTiming } from './timing.ts';
-import { sendFailure, sendHeartbeat, sendSuccess } from './tokens.ts';
+import { sendFailure, sendHeartbeat, sendSuccess } from '../task-tokens.ts';
 
 /** What a runner that is started early is told. */
 export interface ServeJob extends RunName {

@@ -1,3 +1,5 @@
+import { stepLeaseSeconds } from '../store/step-lease.ts';
+
 /** In milliseconds. */
 interface Timing {
   /** A runner that hasn't renewed its item for this long is dead. */
@@ -12,6 +14,6 @@ interface Timing {
 
 /** All follow from the length of a step's lease. */
 export function runnerTiming(): Timing {
-  const lease = (Number(process.env.STEPFORM_LEASE_SECONDS) || 30) * 1000;
+  const lease = stepLeaseSeconds() * 1000;
   return { lease, beat: lease / 6, silence: lease * 1.5, start: lease * 6 };
 }

@@ -1,7 +1,7 @@
 import { partitionKey } from '../../protocol/storage-keys.ts';
 import type { Cloud } from '../cloud.ts';
 import { expiry, putItem, queryAll } from '../store/table.ts';
-import { sendToken } from './approvals/approval.ts';
+import { sendSuccess } from '../task-tokens.ts';
 import { sha256 } from './stored/objects.ts';
 import type { RunName } from './run.ts';
 
@@ -15,5 +15,5 @@ export const addWaiter = (cloud: Cloud, awaited: RunName, token: string): Promis
 /** Call it after the run's record has changed. A run that is woken looks again, so waking one twice does no harm. */
 export async function wakeWaiters(cloud: Cloud, awaited: RunName): Promise<void> {
   const waiters = await queryAll<{ token: string }>(cloud, partition(awaited), PREFIX);
-  await Promise.all(waiters.map(({ token }) => sendToken(cloud, token)));
+  await Promise.all(waiters.map(({ token }) => sendSuccess(cloud, token)));
 }

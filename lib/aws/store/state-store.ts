@@ -34,6 +34,7 @@ import {
 } from './items.ts';
 import type { Location } from './location.ts';
 import { recordOfWrite, writtenSince, type Snapshot } from './snapshot.ts';
+import { stepLeaseSeconds } from './step-lease.ts';
 import {
   allPages,
   backOff,
@@ -99,7 +100,7 @@ export class DynamoStateStore implements StateStore {
 
   constructor(
     private readonly location: Location,
-    { holder, leaseSeconds = 30, snapshot }: StoreOptions = {},
+    { holder, leaseSeconds = stepLeaseSeconds(), snapshot }: StoreOptions = {},
   ) {
     this.pk = partitionKey('state', location.workspace);
     this.bodies = new Bodies(location);

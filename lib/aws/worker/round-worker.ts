@@ -59,7 +59,6 @@ export class RoundWorker {
     this.log = new EventLog(worker.cloud, this.name);
     this.state = new DynamoStateStore(location, {
       holder: run,
-      leaseSeconds: Number(process.env.STEPFORM_LEASE_SECONDS) || undefined,
       snapshot: async () => loadSnapshot(worker.cloud, await getRun(worker.cloud, this.name)),
     });
     this.artifacts = new S3ArtifactStore(location);

@@ -1,10 +1,10 @@
-import { SendTaskSuccessCommand } from '@aws-sdk/client-sfn';
 import { partitionKey } from '../../../protocol/storage-keys.ts';
 import type { Verdict } from '../../../run/lifecycle.ts';
-import { ignoring, type Cloud } from '../../cloud.ts';
+import type { Cloud } from '../../cloud.ts';
 import { approversNeeded, countedApprovals, type PlanApproval, whyNotApprover } from './approval-rule.ts';
 import { OPEN_RUN_DAYS } from '../event-log.ts';
 import { expiry, getItem, updateItem, type Key } from '../../store/table.ts';
+import { sendSuccess } from '../../task-tokens.ts';
 import { sha256 } from '../stored/objects.ts';
 import { identityOf, type Person } from './people.ts';
 import { roundOf, type Run } from '../run.ts';
@@ -34,15 +34,8 @@ const keyOf = ({ workspace, run, planAttempt }: Waiting, round: number): Key => 
   sk: planAttempt === undefined ? String(round) : `${round}#${planAttempt}`,
 });
 
-/** Does nothing when the wait has ended already. */
-export async function sendToken(cloud: Cloud, taskToken: string): Promise<void> {
-  await cloud.sfn
-    .send(new SendTaskSuccessCommand({ taskToken, output: '{}' }))
-    .catch(ignoring('TaskTimedOut', 'TaskDoesNotExist'));
-}
-
 async function wake(cloud: Cloud, approval: Approval | undefined): Promise<void> {
-  if (approval?.token && approval.decision) await sendToken(cloud, approval.token);
+  if (approval?.token && approval.decision) await sendSuccess(cloud, approval.token);
 }
 
 export async function storeToken(cloud: Cloud, name: Waiting, round: number, token: string): Promise<void> {
