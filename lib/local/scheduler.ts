@@ -38,7 +38,8 @@ export function runSchedule({ steps, done, parallelism, cancel, run }: Schedule)
       else for (const next of dependents[step.id]!) if (--waitingFor[next.id]! === 0) freed.push(next);
     }
   };
-  const nextToStart = (): Step | undefined => (cancel.aborted || errors.length > 0 ? undefined : ready[started]);
+  const mayStart = (): boolean => !cancel.aborted && errors.length === 0;
+  const nextToStart = (): Step | undefined => (mayStart() ? ready[started] : undefined);
   return new Promise((resolve) => {
     const start = (free?: Promise<void>): void => {
       const step = ready[started++]!;
@@ -47,7 +48,7 @@ export function runSchedule({ steps, done, parallelism, cancel, run }: Schedule)
         passedOn = nextToStart()?.kind === 'create';
         if (passedOn) start(ended);
       };
-      const ended: Promise<void> = run(step, { free, onStoring })
+      const ended: Promise<void> = run(step, { whenFree: free && (() => free.then(mayStart)), onStoring })
         .then(
           (ok) => {
             permits.end(step, ok);

@@ -234,3 +234,27 @@ describe('a state that is a link', () => {
     ]);
   });
 });
+
+it('refuses a claim that waited behind a write that failed, though the store works again', async () => {
+  const path = join(folderWith(), 'state');
+  const files = localStateFiles(path, 'state');
+  let claimed: Promise<unknown> | undefined;
+  const session = await storageOn({
+    ...files,
+    async openJournal(length) {
+      const sink = await files.openJournal(length);
+      async function append(text: string) {
+        if (!text.includes('"outcome"')) return sink.append(text);
+        claimed = session.state.claim(attempt(1), [doubt('b')]).catch((thrown) => thrown.message);
+        await new Promise(setImmediate);
+        throw new Error('no space left');
+      }
+      return { ...sink, append };
+    },
+  }).open(LOCKED);
+  await session.state.write(BEGIN);
+  await expect(session.state.finish(attempt(0), DONE, made('a'))).rejects.toThrow('no space left');
+  expect(await claimed).toContain('no space left');
+  await session.close();
+  expect((await fileStorage(path).read()).doubts.size).toBe(0);
+});

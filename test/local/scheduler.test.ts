@@ -65,7 +65,7 @@ describe('a slot whose step is storing its result', () => {
       parallelism: 1,
       async run({ id }: Step, slot: Slot) {
         log.push(`claim ${id}`);
-        await slot.free;
+        if ((await slot.whenFree?.()) === false) return false;
         log.push(`work ${id}`);
         slot.onStoring();
         await store(id);
@@ -94,6 +94,14 @@ describe('a slot whose step is storing its result', () => {
     const running = withOneSlot(stepsOf([], []), undefined, { cancel: cancel.signal });
     cancel.abort();
     expect((await running).log).toBe('claim 0, work 0, end 0');
+  });
+
+  it('lets that create do no work after a cancel or a failure of the store', async () => {
+    const cancel = new AbortController();
+    const cancelled = await withOneSlot(stepsOf([], []), () => cancel.abort(), { cancel: cancel.signal });
+    expect(cancelled.log).toBe('claim 0, work 0, claim 1, end 0');
+    const failed = await withOneSlot(stepsOf([], []), () => Promise.reject(new Error('full')));
+    expect(failed.log).toBe('claim 0, work 0, claim 1');
   });
 
   it('is still awaited when the create fails first', async () => {

@@ -39,7 +39,7 @@ export class JournalStore implements StateStore {
   readonly #state: State;
   readonly #rounds = new Map<string, Map<number, Step>>();
   readonly #writer: JournalWriter;
-  readonly #commits: GroupCommit<JournalEntry, 'all' | 'results'>;
+  readonly #commits: GroupCommit<JournalEntry, ReadonlySet<JournalEntry>>;
   #failure: unknown;
   #savedElsewhere = false;
   #size = 0;
@@ -115,19 +115,22 @@ export class JournalStore implements StateStore {
 
   async #commit(entry: JournalEntry): Promise<void> {
     const stored = await this.#commits.add(entry);
-    if (stored === 'results' && !entry.record) throw this.#failure;
+    if (!stored.has(entry)) throw this.#failure;
   }
 
   /**
    * Resolves to which of the entries are durable. After one result is saved elsewhere all are, so that copy is whole.
    */
-  async #store(batch: readonly JournalEntry[]): Promise<'all' | 'results'> {
+  async #store(given: readonly JournalEntry[]): Promise<ReadonlySet<JournalEntry>> {
     let failure = this.#failure;
+    // A claim may have been waiting behind the write that failed.
+    const batch = failure ? given.filter(({ attempt, record }) => record || !attempt) : given;
+    if (batch.length === 0) throw failure;
     if (!this.#savedElsewhere) {
       try {
         await this.#writer.append(batch.map(formatEntry).join(''));
         for (const entry of batch) this.#apply(entry);
-        return 'all';
+        return new Set(batch);
       } catch (thrown) {
         failure = thrown;
         this.#failure ??= thrown;
@@ -144,7 +147,7 @@ export class JournalStore implements StateStore {
     await this.#writer.saveElsewhere({ state, steps }).catch(() => Promise.reject(failure));
     this.#savedElsewhere = true;
     for (const entry of results) this.#apply(entry);
-    return 'results';
+    return new Set(results);
   }
 
   #apply({ attempt, record, edits }: JournalEntry): void {

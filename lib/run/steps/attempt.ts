@@ -22,8 +22,8 @@ export const stepName = ({ id, kind, address, deposed, provisioner, trigger }: C
 
 /** A step's share of `-parallelism`, from an executor that may begin the step before the slot is free. */
 export interface Slot {
-  /** Until this resolves, the step may be prepared and claimed, but its work must wait. */
-  readonly free: Promise<void> | undefined;
+  /** Until this resolves, the step may be prepared and claimed, but its work must wait. False if the run has stopped. */
+  readonly whenFree?: (() => Promise<boolean>) | undefined;
   /** Called when the step's work is over, and the store has been given its result. */
   onStoring(): void;
 }
@@ -75,12 +75,23 @@ export class StepAttempt {
       throw new NotClaimed(undefined, thrown);
     });
     if (claim.kind !== 'claimed') throw new NotClaimed(claim);
-    await this.slot?.free;
+    if ((await this.slot?.whenFree?.()) === false) await this.withdraw(claim.takenOver ? [] : intent);
     this.startedAt = Date.now();
     const objectId =
       this.step.kind === 'update' || this.step.kind === 'delete' ? visibleId(this.change.before) : undefined;
     emit({ type: 'step-start', step: stepName(this.step), objectId });
     return claim.takenOver;
+  }
+
+  /** No provider has been called, so nothing is in doubt. */
+  private async withdraw(intent: readonly StateEdit[]): Promise<never> {
+    const edits = intent.flatMap((edit): StateEdit[] =>
+      edit.kind === 'doubt' ? [{ kind: 'clearDoubt', address: edit.doubt.address }] : [],
+    );
+    await this.context.runtime.state.write(edits).catch((thrown: unknown) => {
+      throw new NotClaimed(undefined, thrown);
+    });
+    throw new NotClaimed({ kind: 'closed' });
   }
 
   async find(key = this.key): Promise<StoredObject | undefined> {
