@@ -69,8 +69,9 @@ async function upgrade(planning: Parts, stored: StoredObject, binding: ProviderB
 /** Stands for all that a read tells the provider, and for the provider's configuration. */
 function readKey({ values }: Parts, { object, value }: Refreshed, binding: ProviderBinding, identity?: Value): string {
   const provider = formatProviderInstance(binding.address);
-  const given = [values.configs.settings.get(provider), value, binding.meta, identity];
-  return JSON.stringify([objectKey(object), provider, object.private, given.map((one) => one && digestValue(one))]);
+  const others = [values.configs.settings.get(provider), binding.meta, identity].map((one) => one && digestValue(one));
+  const prior = [objectKey(object), digestValue(value, binding.schema.block.type), object.private];
+  return JSON.stringify([provider, prior, others]);
 }
 
 /** Undefined when the object no longer exists. */
