@@ -15,20 +15,30 @@ export interface RoundDisplay {
 export const REDRAW_MILLISECONDS = 120;
 const MOST_HELD = { lines: 200, characters: 256 * 1024 };
 
-/** For logs: each line at once, and a periodic line for each long step. */
+/** For logs: the lines of steps that start or end together share a write. There is a periodic line for each long step. */
 export function plainDisplay(terminal: Terminal, steps: number): RoundDisplay {
   const progress = new RoundProgress(steps, Date.now());
+  const ready: string[] = [];
+  const printReady = (): void => {
+    if (ready.length > 0) terminal.print(ready.splice(0).join('\n'));
+  };
   const timer = setInterval(() => {
     for (const running of progress.dueForReminder(Date.now())) terminal.print(stillLine(running, Date.now()));
   }, 250).unref();
   return {
     event(event) {
       progress.note(event, Date.now());
-      if (event.type === 'output') return terminal.printAfter(outputPrefix(event.step), outputText(event.line));
+      if (event.type === 'output') {
+        printReady();
+        return terminal.printAfter(outputPrefix(event.step), outputText(event.line));
+      }
       const line = eventLine(event);
-      if (line !== undefined) terminal.print(line);
+      if (line !== undefined && ready.push(line) === 1) process.nextTick(printReady);
     },
-    close: () => clearInterval(timer),
+    close() {
+      clearInterval(timer);
+      printReady();
+    },
   };
 }
 

@@ -9,6 +9,7 @@ const FIRST_WINDOW = 65_535;
 const LARGEST = 2 ** 31 - 1;
 /** What arrives is taken at once, so our windows are the largest, and are topped up after this many bytes. */
 const TOP_UP = 16 * 1024 * 1024;
+const OUTGOING_BYTES = 4 * LONGEST_FRAME;
 
 const TYPE = { data: 0, headers: 1, reset: 3, settings: 4, ping: 6, goAway: 7, window: 8, continuation: 9 };
 const FLAG = { endStream: 1, ack: 1, endHeaders: 4, padded: 8, priority: 32 };
@@ -55,7 +56,9 @@ export class Connection {
   readonly #open = new Map<number, Stream>();
   /** The streams with something left to send, oldest first. */
   readonly #sending = new Set<Stream>();
-  #outgoing: Buffer[] = [];
+  /** Its first `#written` bytes wait for the socket. */
+  #outgoing = EMPTY;
+  #written = 0;
   #incoming = EMPTY;
   #nextId = 1;
   #window = FIRST_WINDOW;
@@ -118,18 +121,25 @@ export class Connection {
 
   /** The frames of one turn of the event loop go in one write. */
   #write(type: number, flags: number, id: number, payload: Buffer): void {
-    if (this.#outgoing.length === 0) setImmediate(this.#flush);
-    const head = Buffer.allocUnsafe(FRAME_HEAD);
-    head.writeUInt32BE(payload.length * 256 + type, 0);
-    head[4] = flags;
-    head.writeUInt32BE(id, 5);
-    this.#outgoing.push(head, payload);
+    if (this.#written === 0) setImmediate(this.#flush);
+    if (this.#written + FRAME_HEAD + payload.length > this.#outgoing.length) {
+      this.#flush();
+      this.#outgoing = Buffer.allocUnsafe(OUTGOING_BYTES);
+    }
+    const bytes = this.#outgoing;
+    const at = this.#written;
+    bytes.writeUInt32BE(payload.length * 256 + type, at);
+    bytes[at + 4] = flags;
+    bytes.writeUInt32BE(id, at + 5);
+    bytes.set(payload, at + FRAME_HEAD);
+    this.#written += FRAME_HEAD + payload.length;
   }
 
   readonly #flush = (): void => {
-    const frames = this.#outgoing;
-    this.#outgoing = [];
-    if (this.#socket.writable) this.#socket.write(Buffer.concat(frames));
+    if (this.#written > 0 && this.#socket.writable) this.#socket.write(this.#outgoing.subarray(0, this.#written));
+    // The socket may still hold those bytes, so they are never written over.
+    this.#outgoing = this.#outgoing.subarray(this.#written);
+    this.#written = 0;
   };
 
   #read(chunk: Buffer): void {

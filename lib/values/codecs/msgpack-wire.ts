@@ -17,7 +17,7 @@ export class WireReader {
   private at = 0;
 
   constructor(bytes: Uint8Array) {
-    this.bytes = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+    this.bytes = Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   }
 
   get finished(): boolean {
@@ -25,7 +25,7 @@ export class WireReader {
   }
 
   next(): Token {
-    const code = this.unsigned(1);
+    const code = this.bytes[this.skip(1)]!;
     if (code < 0x80) return { kind: 'integer', value: code };
     if (code < 0x90) return { kind: 'map', length: code - 0x80 };
     if (code < 0xa0) return { kind: 'array', length: code - 0x90 };
@@ -111,6 +111,7 @@ export class WireWriter {
   }
 
   text(value: string): void {
+    if (value.length < 32 && this.shortAscii(value)) return;
     const length = Buffer.byteLength(value);
     if (length < 32) this.head(0xa0 + length);
     else this.sized(0xd9, length);
@@ -138,6 +139,20 @@ export class WireWriter {
     else this.sized(0xc7, body.length);
     this.head(code);
     this.raw(body);
+  }
+
+  /** Most texts are such, and are copied sooner than a call into Node returns. False for any other. */
+  private shortAscii(value: string): boolean {
+    const buffer = this.room(1 + value.length);
+    let at = this.at;
+    buffer[at++] = 0xa0 + value.length;
+    for (let index = 0; index < value.length; index++) {
+      const code = value.charCodeAt(index);
+      if (code > 0x7f) return false;
+      buffer[at++] = code;
+    }
+    this.at = at;
+    return true;
   }
 
   private room(count: number): Buffer {

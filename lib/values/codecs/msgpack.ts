@@ -39,6 +39,7 @@ const MIN = 3;
 const MAX = 4;
 const MIN_LENGTH = 5;
 const MAX_LENGTH = 6;
+const UNREFINED = Uint8Array.of(0);
 
 /** Providers refuse refinements of more than 1024 bytes. To say less is always true. */
 const LONGEST_REFINEMENT = 1024;
@@ -101,7 +102,8 @@ function writeNumber(writer: WireWriter, num: Num): void {
   writer.text(formatNum(num));
 }
 
-function writeUnknown(writer: WireWriter, refinement: Refinement = {}): void {
+function writeUnknown(writer: WireWriter, refinement: Refinement | undefined): void {
+  if (!refinement) return writer.extension(0, UNREFINED);
   const { notNull, prefix, min, max, minLength, maxLength } = refinement;
   const body = new WireWriter();
   const fields: [number, () => void][] = [];
@@ -117,7 +119,7 @@ function writeUnknown(writer: WireWriter, refinement: Refinement = {}): void {
     writeField();
   }
   const bytes = body.bytes();
-  if (fields.length === 0 || bytes.length > LONGEST_REFINEMENT) writer.extension(0, Uint8Array.of(0));
+  if (fields.length === 0 || bytes.length > LONGEST_REFINEMENT) writer.extension(0, UNREFINED);
   else writer.extension(REFINED, bytes);
 }
 
