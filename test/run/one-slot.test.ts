@@ -1,5 +1,6 @@
-import { describe, expect, it, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { engine } from '../engine.ts';
+import { describeWithToolbox } from '../toolbox.ts';
 
 async function threeObjects() {
   const app = engine({ 'main.tf': 'resource "null_resource" "r" { count = 3 }' });
@@ -8,7 +9,7 @@ async function threeObjects() {
   return { app, steps };
 }
 
-describe('creates with -parallelism=1', () => {
+describeWithToolbox('creates with -parallelism=1', () => {
   it('each start after the one before has ended', async () => {
     const { app, steps } = await threeObjects();
     await app.apply({ parallelism: 1 });
