@@ -31,7 +31,8 @@ interface Started {
 
 /** Waits for all even when one fails, since the lock is released next. */
 async function allWritten(writes: readonly (Promise<void> | false)[]): Promise<void> {
-  for (const result of await Promise.allSettled(writes)) if (result.status === 'rejected') throw result.reason;
+  const results = await Promise.allSettled(writes.filter((write) => write !== false));
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
 }
 
 /** Writes one run into its folder's history. All its rounds make one version, since each version costs a whole index. */
